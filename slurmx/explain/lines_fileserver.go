@@ -14,6 +14,8 @@ func fileServerLines() []signature {
 			"server_scope mismatch detected",
 			"NFS: *: lost 1 locks",
 			"NFS: *: lost 2 locks",
+			"NFSv4: state recovery failed for open file",
+			"lockd: failed to reclaim lock",
 			"testing state ID with incorrect client ID").
 			withRemedy(fault.Fix).
 			likely(

@@ -8,11 +8,16 @@ const ranksFailed = "The program failed. Read the first error in the ranks' outp
 func launcherLines() []signature {
 	return []signature{
 		fail(fault.MPISetup, "mpirun cannot start or keep its helper on another node",
-			"ORTE was unable to reliably start",
-			"An ORTE daemon has unexpectedly failed",
+			"was unable to reliably start",
+			"daemon has unexpectedly failed after launch",
+			"A daemon failed to report back after being spawned",
+			"srun returned non-zero exit status (*) from launching",
+			"ui_cmd_cb*Launch proxy failed",
 			"ORTE has lost communication",
 			"PRTE has lost communication",
 			"ORTE does not know how to route",
+			"PRTE does not know how to route",
+			"is unable to establish a communication connection to the",
 			"A daemon *died unexpectedly",
 			"unable to run bstrap_proxy",
 			"error setting up the bo*strap proxies",
@@ -28,14 +33,17 @@ func launcherLines() []signature {
 		warn(fault.JobError, "mpirun cannot find srun or ssh to start its helpers",
 			"SLURM process starter for*unable to locate",
 			"\"plm_rsh_agent\" was set to a path",
+			"\"plm_ssh_agent\" was set to a path",
 			"No available launching agents were found").
 			likely(
 				"Slurm's bin folder is not on the job's PATH:  which srun ssh",
 				"It runs in a container that has neither. Start the container with srun, in place of mpirun"),
 		warn(fault.JobRequest, "the launcher cannot use its host file",
-			"RTE was unable to open the hostfile",
-			"RTE detected a parse error in the hostfile",
-			"RTE detected a bad parameter in the hostfile",
+			"was unable to open the hostfile",
+			"parse_hostfile*unable to open host file",
+			"HYD_hostfile_*no such file",
+			"detected a parse error in the hostfile",
+			"detected a bad parameter in the hostfile",
 			"A hostfile was provided that contains",
 			"Hostfile contains a bad entry",
 			"Hostfile is empty or not formatted correctly").
@@ -63,17 +71,53 @@ func launcherLines() []signature {
 			"has requested more cpus per process",
 			"has requested a conflicting number of processes",
 			"that would result in binding more",
+			"to bind that would require binding",
+			"An insufficient number of CPUs was found",
+			"not enough cpus are available to",
 			"we found no available cpus on",
 			"Your job failed to map",
 			"tried to bind a new process, but",
 			"Open MPI tried to bind a process but failed",
 			"hwloc_set_cpubind returned",
-			"hosts are not included in the current allocation",
-			"hosts is not included in the current allocation",
+			"hosts are not included in the current",
+			"hosts is not included in the current",
 			"no allocated resources for the application").
 			likely(
 				"-np, --map-by or --bind-to asks for more than Slurm gave. Match --ntasks and --cpus-per-task, or add --bind-to none",
 				"Its hosts are not the job's, or it does not see the job's nodes:  mpirun --display-allocation hostname"),
+		warn(fault.JobError, "mpirun does not know an option",
+			"mpirun: Error: unknown option",
+			"mpiexec: Error: unknown option",
+			"An unrecognized option was included on the",
+			"[mpiexec@*unrecognized argument").
+			likely(
+				"It is misspelt, or belongs to another MPI or release than the one on the job's PATH:  which mpirun; mpirun --version",
+				"If Open MPI refuses its own options, it was moved, or OPAL_PREFIX is wrong:  echo $OPAL_PREFIX"),
+		warn(fault.JobError, "mpirun was given no program",
+			"No executable was specified on the",
+			"[mpiexec@*Missing executable",
+			"[mpiexec@*no executable specified").
+			then(fault.None, "Look in the script for an empty variable, or for a broken \\ at a line's end, on mpirun's line"),
+		warn(fault.JobError, "mpirun was started by another mpirun", "does not support recursive calls").
+			then(fault.None, "Start the outer script without mpirun, or the inner program without it"),
+		warn(fault.JobError, "mpirun cannot enter the job's folder on a node",
+			"the specified working directory:",
+			"[proxy:*unable to change wdir to").
+			likely(
+				"The folder is only on the first node, or -wdir is wrong. Run from a shared one",
+				"Its file system is not mounted on that node, or the user may not enter it:  srun ls -d DIR"),
+		warn(fault.JobError, "mpirun ended the job at a time limit of its own",
+			"The user-provided time limit for job execution",
+			"APPLICATION TIMED OUT",
+			"job ending due to application timeout").
+			then(fault.None, "Unless the program hung, raise --timeout, MPIEXEC_TIMEOUT or I_MPI_JOB_TIMEOUT. This is not Slurm's limit"),
+		warn(fault.JobError, "the program has used up MPI's communicators", "Too many communicators (").
+			then(fault.None, "Have it free those that it is done with. Each open MPI-IO or parallel HDF5 file holds one too"),
+		fail(fault.JobUlimit, "mpirun reached the limit on open files",
+			"system limit on number of pipes a process can open",
+			"system limit exceeded on number of pipes",
+			"system limit exceeded on number of network connections").
+			then(fault.Fix, "It needs several for each rank. Before mpirun, raise the limit as far as it goes:  ulimit -n $(ulimit -Hn)"),
 		warn(fault.JobError, "mpirun cannot find or run the program",
 			"was unable to find the specified executable file",
 			"was unable to launch the specified application",
@@ -88,6 +132,8 @@ func launcherLines() []signature {
 			"Signal: Bus error (7)",
 			"KILLED BY SIGNAL: 7 (Bus",
 			"exited on signal 7 (Bus",
+			"signal 7 (Bus error).",
+			"EXIT STRING: Bus error",
 			"Caught signal 7 (Bus").
 			likely(
 				"/dev/shm is full, or is too small in the container, or the job is out of memory:  df -h /dev/shm",
@@ -148,6 +194,11 @@ func mpiFallbacks() []signature {
 				"UCX_NET_DEVICES or UCX_TLS names one that this node lacks, or whose port is down:  ucx_info -d",
 				"This UCX was built without it, as without CUDA or verbs, or the container lacks the device:  ucx_info -v").
 			fallback(),
+		warn(fault.MPISetup, "mpirun lost a rank's error message", "ORTE_ERROR_LOG: * in file *util/show_help.c").
+			likely(
+				"This Open MPI garbles them, as 4.1.6 can. To see it, run the job again with:  export OMPI_MCA_orte_base_help_aggregate=0",
+				"The program and mpirun use different Open MPI or PMIx versions:  which mpirun; ldd PROGRAM").
+			fallback(),
 		warn(fault.MPISetup, "MPI's launcher reports an error",
 			"ORTE_ERROR_LOG: ",
 			"PRTE ERROR: ",
@@ -156,7 +207,9 @@ func mpiFallbacks() []signature {
 			"An internal error has occurred in *RTE:",
 			"[proxy:0:*HYD",
 			"[proxy:0@*assert (",
+			"[mpiexec@*Downstream from host*exited abnormally",
 			"system msg for write_line failure").
+			unless("launch arguments:"). // Intel MPI's debug output
 			likely(
 				"A rank or node died first. Look for an earlier error",
 				"The nodes, or the program and mpirun, use different MPI or PMIx versions:  which mpirun; ldd PROGRAM",
@@ -220,12 +273,28 @@ func launcherExits() []signature {
 			likely(
 				"With signal 15, the job was cancelled, preempted or timed out, or another node's task failed:  sacct -j JOB",
 				"With signal 1, its terminal closed, and nohup does not prevent that. Use sbatch or tmux"),
+		// Open MPI 5 breaks its line before "signal". Intel MPI reports signal 9 for every rank that it ends, so that says nothing.
+		warn(fault.JobError, "a process crashed",
+			"signal 11 (Segmentation fault).",
+			"EXIT STRING: Segmentation fault",
+			"KILLED BY SIGNAL: 11 (Segmentation").
+			after(fault.CUDAUnavailable).
+			likely(
+				"The program has a bug, or needs a larger stack:  ulimit -s",
+				"It loads another MPI or other library than it was built with, or gives GPU memory to an MPI without CUDA:  ldd PROGRAM",
+				"If it is on one node only, test that node:  slurmx validate {node}"),
+		warn(fault.JobExit, "a process was killed", "signal 9 (Killed).", "EXIT STRING: Killed").
+			after(fault.JobTimeLimit).
+			likely(
+				"It ran out of memory:  sacct -j JOB -o JobID,State,MaxRSS  On its node:  dmesg | slurmx explain -",
+				"The job was cancelled or timed out, or another rank failed first"),
 		warn(fault.JobExit, "an MPI rank ended with an error",
 			"BAD TERMINATION OF ONE OF YOUR APPLICATION",
 			"APPLICATION TERMINATED WITH THE EXIT STRING",
 			": rank * died from signal",
 			"one of the processes terminated badly",
 			"application called MPI_Abort",
+			"prterun noticed that process rank",
 			"or more processes exited with non-zero status",
 			"Primary job  terminated normally, but",
 			"has exited due to process rank").

@@ -7,13 +7,17 @@ func mpiLines() []signature {
 	return []signature{
 		fail(fault.MPISetup, "MPI finds no PMI under srun",
 			"OMPI was not built with SLURM's PMI",
-			"PMI server not found",
 			"No PMIx server was reachable").
 			likely(
 				"srun offers another PMI than this MPI has, or none. Choose with --mpi:  srun --mpi=list",
-				"This MPI was built without Slurm's PMI or PMIx. Build it again, or start it with mpirun"),
-		fail(fault.MPISetup, "the job's PMIx cannot use the shared memory of Slurm's", "PMIX ERROR: *gds_ds12", "PMIX ERROR: *gds_shmem").
-			then(fault.Fix, "Use the same PMIx release in both, or in the job:  export PMIX_MCA_gds=hash"),
+				"This MPI was built without Slurm's PMI or PMIx. Build it again, or start it with mpirun",
+				"Another MPI's mpiexec started it:  which mpiexec; ldd PROGRAM | grep mpi"),
+		fail(fault.MPISetup, "the job's PMIx cannot use the shared memory of Slurm's or mpirun's",
+			"PMIX ERROR: *gds_ds12",
+			"PMIX ERROR: *gds_shmem").
+			likely(
+				"The two are different releases, or a container hides the files. In the job:  export PMIX_MCA_gds=hash",
+				"The folder for the files is full: TMPDIR under mpirun, or SlurmdSpoolDir under srun. On {node}:  df -h"),
 		fail(fault.MPISetup, "the job's PMIx lacks the munge plugin that the other side uses",
 			"Framework: psec",
 			"pmix_psec_base_open failed").
@@ -63,6 +67,7 @@ func mpiLines() []signature {
 		fail(fault.MPISetup, "MPI cannot open the network through libfabric",
 			"OFI addrinfo() failed",
 			"OFI fi_getinfo() failed",
+			"OFI call getinfo failed",
 			"OFI fi_open domain failed",
 			"OFI endpoint open failed",
 			"OFI EP enable failed",
@@ -127,13 +132,14 @@ func mpiLines() []signature {
 		fail(fault.MPISetup, "the nodes run different versions of Open MPI", "detected a mismatch in versions between two processes").
 			then(fault.Fix, "Load the same one on every node. To compare them:  srun ompi_info --version"),
 		warn(fault.MPISetup, "Open MPI cannot create its temporary files or shared memory",
-			"A call to mkdir was unable to create the desired",
 			"A system call failed during *shared memory",
 			"A system call failed during sm BTL").
 			likely(
 				"TMPDIR or /dev/shm is missing, full or closed to this user on that node:  df -h /tmp /dev/shm",
 				"Another job's epilog or clean-up removed the files, or several mpiruns share one folder. Give each its own TMPDIR",
-				"Another rank had already ended. Look for an earlier error"),
+				"Another rank had already ended. Look for an earlier error",
+				"If it cannot allocate memory, the job's address space is limited:  srun bash -c 'ulimit -v'").
+			apart(),
 		fail(fault.MPISetup, "Open MPI cannot set up a transport between its ranks", "PML add procs failed").
 			likely(
 				"The btl, mtl or pml setting leaves none that works between them:  env | grep ^OMPI_MCA; ompi_info",
@@ -151,7 +157,6 @@ func mpiLines() []signature {
 			"OPAL ERROR: Unreachable",
 			"OPAL ERROR: Not initialized",
 			"pmixp_*Cannot bind",
-			"pmixp_*collective timeout",
 			"An error occurred in MPI_Init",
 			"Fatal error in *MPI_Init",
 			"Fatal error in internal_Init",

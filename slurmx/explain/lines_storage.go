@@ -16,6 +16,7 @@ func storageLines() []signature {
 			then(fault.Fix, "Set it where the script or template gets it. On HyperPod:  slurmx lint provisioning_parameters.json"),
 		fail(fault.NetworkDNS, "the file server's name is wrong, or did not resolve yet",
 			"mount.nfs*Failed to resolve server",
+			"mount.nfs*DNS resolution failed for",
 			"mount.lustre: Can't parse NID",
 			"Failed to resolve*.efs.*amazonaws.com").
 			then(fault.Fix, "Retry for a minute in boot scripts. If it lasts, check the name, the DNS settings, and that EFS has a "+
@@ -86,12 +87,28 @@ func storageLines() []signature {
 			"mount.nfs*Protocol not supported",
 			"requested NFS version or transport protocol is not supported").
 			then(fault.Fix, "Check the export or Lustre mount name, the NFS version, and that the server allows this client"),
+		fail(fault.NetworkMount, "the NFS server requires another kind of authentication",
+			"RPC: server * requires stronger authentication",
+			"mount.nfs*security flavor not supported").
+			then(fault.Fix, "Mount with a sec= that the export allows. For Kerberos, rpc-gssd must run here. On the server:  exportfs -v"),
+		fail(fault.MountMissing, "mount.nfs cannot read the share's name or an option",
+			"mount.nfs*not in 'host:dir' format",
+			"mount.nfs*NFS URLs are not supported",
+			"mount.nfs*parsing error on '",
+			"mount.nfs*invalid value for '",
+			"mount.nfs*multiple version options",
+			"mount.nfs*Bad nfs mount parameter").
+			then(fault.Fix, "Correct the command or the line in /etc/fstab. Its form is:  mount -t nfs -o vers=4.1 SERVER:/PATH DIR"),
+		fail(fault.MountMissing, "the kernel refuses an option of an NFS mount", "mount.nfs*incorrect mount option").
+			likely(
+				"It is misspelt, or this kernel lacks it or that NFS version. On {node}:  dmesg | tail",
+				"With sec=krb5, rpc-gssd does not run, or the node has no keytab:  systemctl status rpc-gssd"),
 		fail(fault.NetworkMount, "the NFS mount is not permitted", "mount.nfs*Operation not permitted").
 			likely(
 				"The export does not allow this client, its NFS version or its port. On the server:  exportfs -v",
 				"It runs in a container that may not mount, or not as root"),
 		fail(fault.NetworkMount, "the Lustre client and server are of incompatible versions",
-			"Server MGS version*refused connection from this client").
+			"Server * version*refused connection from this client").
 			then(fault.Fix, "Install a Lustre client that the server's version supports"),
 		fail(fault.NetworkMount, "the file server cannot be reached",
 			"mount.nfs*timed out",
@@ -122,6 +139,7 @@ func storageLines() []signature {
 		fail(fault.MountMissing, "a mount point or its device is busy",
 			"mount.lustre: mount*failed: Device or resource busy",
 			"mount.lustre: mount*failed: File exists",
+			"mount.nfs*is busy or already mounted",
 			"Error mounting*target is busy").
 			likely(
 				"It is already mounted, or an old mount has not gone yet. On {node}:  findmnt DIR",
@@ -130,6 +148,7 @@ func storageLines() []signature {
 		fail(fault.MountMissing, "a mount failed",
 			"mount.lustre: mount*failed",
 			"mount.nfs*does not exist",
+			"mount.nfs*is not a directory",
 			".mount: Failed with result",
 			"Failed to mount /",
 			"wrong fs type, bad option",
@@ -151,8 +170,7 @@ func storageLines() []signature {
 			"mount: *unknown filesystem type '",
 			"Dependency failed for /",
 			"Dependency failed for Local File Systems",
-			"Dependency failed for Remote File Systems",
-			"mount.nfs*incorrect mount option").
+			"Dependency failed for Remote File Systems").
 			unless("already mounted", "failed for /dev/", "failed for /swap", "rc.local").
 			likely(
 				"The server or the network was not ready yet. On {node}, try again and read its error:  mount -av",
@@ -204,6 +222,7 @@ func storageLines() []signature {
 		fail(fault.JobUlimit, "the job cannot get shared memory in /dev/shm",
 			"Error while creating shared memory segment",
 			"failed to extend /dev/shm",
+			"Not enough memory to write total of * bytes",
 			"insufficient shared memory (shm)",
 			"out of shared memory",
 			"unable to write to file </torch_",
@@ -213,12 +232,17 @@ func storageLines() []signature {
 				"It is too small, as in a container, or full:  df -h /dev/shm  For Docker:  --shm-size",
 				"The job ran out of memory, which /dev/shm counts toward",
 				"Something deleted the job's files there, as logind's RemoveIPC or an epilog does"),
-		fail(fault.DiskSpace, "a quota is used up", "Disk quota exceeded").
+		fail(fault.DiskSpace, "a quota is used up",
+			"Disk quota exceeded",
+			"LustreError*failed: rc = -122",
+			": write failed, * limit reached",
+			": write failed, * quota exceeded too long").
 			unless("session key", "keyring").
 			then(fault.Fix, "Remove files, or raise the quota, which can be on their number, or on a group or project. On Lustre:  "+
 				"lfs quota -hu USER DIR"),
 		fail(fault.DiskSpace, "a file system is out of space or inodes", "No space left on device").
 			unless("inotify", "cgroup", "watch", "semget", "shmget").
-			then(fault.Fix, "On {node}, see which, and what fills it:  df -h; df -i"),
+			then(fault.Fix, "On {node}, see which, and what fills it:  df -h; df -i  "+
+				"On Lustre, one full target is enough:  lfs df -h; lfs df -i"),
 	}
 }
