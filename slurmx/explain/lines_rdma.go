@@ -25,6 +25,7 @@ func rdmaLines() []signature {
 		fail(fault.EFADriver, "this OFED is for another OS release", "The current MLNX_OFED_LINUX is intended for").
 			then(fault.Fix, "Download the one for this release:  cat /etc/os-release"),
 		fail(fault.EFADriver, "a program cannot open RDMA's connection manager", "rdma_create_event_channel failed").
+			unless("ucx  diag"). // UCX tries it on every node, and goes on without
 			likely(
 				"rdma_ucm is not loaded. On {node}:  modprobe rdma_ucm",
 				"The node has no RDMA device, or the container lacks /dev/infiniband/rdma_cm:  ibv_devinfo"),
