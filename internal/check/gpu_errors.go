@@ -31,6 +31,9 @@ func nvLinkErrors(s *run) {
 			s.add(g.PCI, f).Past = true // a prolog does not read it, and would clear a failure
 		}
 	}
+	for _, g := range s.GPUs.Read {
+		s.noteUncounted(g, "NVLink", g.NVLinksUncounted)
+	}
 	s.passErrors("no NVLink's errors are growing")
 }
 
@@ -44,7 +47,17 @@ var gpuPCIeErrorsCheck = check{
 
 func gpuPCIeErrors(s *run) {
 	s.judgeErrors(fault.GPUPCIeErrors)
+	for _, g := range s.GPUs.Read {
+		s.noteUncounted(g, "PCIe", g.PCIeUncounted)
+	}
 	s.passErrors("no GPU's PCIe replays are growing")
+}
+
+// noteUncounted tells of counters that gave an error. For a mute GPU another check already does.
+func (s *run) noteUncounted(g probe.GPU, link, why string) {
+	if why != "" {
+		s.unknown(g.PCI, fmt.Sprintf("the %s error counters of %s could not be read: %s", link, gpuName(g), why)).Echo = g.Mute
+	}
 }
 
 func linkOf(g probe.GPU) Link {

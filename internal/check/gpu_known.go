@@ -22,6 +22,8 @@ const (
 	idleMB = 16
 	// maxColdStart leaves the periodic check time to finish before slurmd kills it, at 60 s.
 	maxColdStart = 30 * time.Second
+	// InspectColdStart is less, so that doctor --fleet has a node's answer before it gives up on the node.
+	InspectColdStart = 20 * time.Second
 )
 
 func (k KnownGPUs) fresh(uptime time.Duration) bool { return k.At > 0 && uptime-k.At < knownFor }
@@ -77,11 +79,15 @@ func (n Node) missedProcesses(r *Readings) bool {
 // gpuTimeout is longer where no job waits, since without persistence mode the driver starts anew for each program.
 func (g *gathering) gpuTimeout() time.Duration {
 	startsAtOnce := g.memory.GPUs.fresh(g.readUptime()) && g.memory.GPUs.persistenceIs(true)
-	hasTime := g.Stage == Boot || (g.Stage == Health && !g.Urgent)
-	if startsAtOnce || !hasTime {
+	jobWaits := g.Stage == Prolog || g.Stage == Epilog || g.Urgent
+	if startsAtOnce || jobWaits {
 		return g.Probe.Timeout
 	}
-	return max(g.Probe.Timeout, min(maxColdStart, g.Config.Checks.HungAfter.Duration/2))
+	coldStart := maxColdStart
+	if g.Stage == Inspect {
+		coldStart = InspectColdStart
+	}
+	return max(g.Probe.Timeout, min(coldStart, g.Config.Checks.HungAfter.Duration/2))
 }
 
 // learn keeps the GPUs that were read in full.

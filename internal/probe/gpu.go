@@ -73,6 +73,9 @@ type GPU struct {
 	BitErrorRate *float64    `json:",omitempty"` // of its worst NVLink, after correction
 	Generation   *int        `json:",omitempty"` // the newest PCIe that both it and its slot have
 
+	PCIeUncounted    string `json:",omitempty"` // why its PCIe error counter could not be read
+	NVLinksUncounted string `json:",omitempty"` // the same for those of its NVLinks
+
 	Opened time.Duration `json:",omitempty"` // how long the driver took to start and to offer this GPU
 	Cost   *Cost         `json:",omitempty"`
 }

@@ -12,6 +12,7 @@ import (
 	"sync"
 	"time"
 
+	nodecheck "slurmx/internal/check"
 	"slurmx/internal/config"
 	"slurmx/internal/fault"
 	"slurmx/internal/slurm"
@@ -96,6 +97,7 @@ func (h *host) choose(s Scope) (checks []check) {
 	inspection := h.Checks.Timeout.Duration + local
 	switch {
 	case s.Node:
+		inspection = max(inspection, nodecheck.InspectColdStart+local)
 		checks = slices.Concat(checks, hostChecks, computeChecks, []check{{fault.MountMissing, "the node", inspection, inspectNode}})
 	case s.Controller:
 		checks = slices.Concat(hostChecks, []check{{fault.MountMissing, "this host", inspection, inspectServer}})

@@ -1,6 +1,8 @@
 package e2e
 
 import (
+	"fmt"
+
 	"slurmx/contrib/lab"
 )
 
@@ -17,6 +19,7 @@ func unreadGPUCases() map[string]func(sick) {
 			n.health(0)
 			n.unprotected("[hook.unchecked] [] [gpu.driver]")
 			n.set("remap_failed", 1, 1)
+			n.Expect(n.Host, "slurmx doctor --node", 1, "failed to remap a bad row", "jobs start on unchecked GPUs")
 			n.health(1)
 			n.drained("gpu.memory/replace")
 			n.set("remap_failed", 1, 0)
@@ -76,6 +79,18 @@ func unreadGPUCases() map[string]func(sick) {
 			n.settings("off = ['gpu.ecc']")
 			n.health(0)
 			n.unprotected("[] [] []")
+		},
+		"a link's counter keeps failing": func(n sick) {
+			n.settings("settle = '1ms'")
+			n.set("link_replays", 1, -10)
+			n.set("pcie_replays", 2, -3) // not supported, which is no gap
+			n.health(0)
+			n.health(0)
+			n.unprotected("[] [] []")
+			if got := fmt.Sprint(n.report().OptionalUnchecked); got != "[gpu.nvlink-errors]" {
+				n.T.Errorf("the report names %s as unchecked", got)
+			}
+			n.Expect(n.Host, "slurmx doctor --node", 0, "the NVLink error counters of GPU 1 (0000:11:00) could not be read: Timeout")
 		},
 		"worn SRAM": func(n sick) { n.set("sram_worn", 2, 1); n.stops("gpu.memory/replace") },
 		"no NVLink, off EC2": func(n sick) {

@@ -4,6 +4,7 @@ package nvidia
 
 import (
 	"math"
+	"strings"
 
 	"github.com/NVIDIA/go-nvml/pkg/nvml"
 
@@ -22,21 +23,38 @@ var nvLinkCounters = []struct {
 	{nvml.FI_DEV_NVLINK_COUNT_LINK_RECOVERY_FAILED_EVENTS, probe.NVLinkFailedRecoveries},
 }
 
-// readCounters does not note a call that fails, since the checks of the links' state already tell of a GPU that errs.
-func (g *gpu) readCounters() {
-	wanted := append(ofLinks(nvml.FI_DEV_NVLINK_COUNT_EFFECTIVE_BER, g.Links), field{id: nvml.FI_DEV_PCIE_REPLAY_COUNTER})
-	for _, counter := range nvLinkCounters {
-		wanted = append(wanted, ofLinks(counter.id, g.Links)...)
-	}
+// countErrors reads error counters, and says why if one fails. That is kept out of Unread, since the GPU's state is still known.
+func (g *gpu) countErrors(wanted []field) (values fieldValues, failure string) {
 	aside := g.fresh()
 	aside.spent = map[string]probe.Spent{}
-	values := aside.readFields(wanted)
-	g.spent[probe.CounterCalls] = aside.spent["FieldValues"]
+	values = aside.readFields(wanted)
+	g.spent[probe.CounterCalls] = g.spent[probe.CounterCalls].Plus(aside.spent["FieldValues"])
+	if len(aside.Unread) > 0 {
+		_, failure, _ = strings.Cut(aside.Unread[0], ": ")
+	}
+	return values, failure
+}
 
-	if total, found := values[field{id: nvml.FI_DEV_PCIE_REPLAY_COUNTER}]; found {
+func (g *gpu) readPCIeCounter() {
+	replays := field{id: nvml.FI_DEV_PCIE_REPLAY_COUNTER}
+	values, failure := g.countErrors([]field{replays})
+	g.PCIeUncounted = failure
+	if total, found := values[replays]; found {
 		g.Counts = append(g.Counts, probe.LinkCount{Counter: probe.PCIeReplays, Total: total})
 		g.Generation = get(g.fresh(), "MaxPcieLinkGeneration", g.device.GetMaxPcieLinkGeneration)
 	}
+}
+
+func (g *gpu) readNVLinkCounters() {
+	if g.Links <= 0 {
+		return
+	}
+	wanted := ofLinks(nvml.FI_DEV_NVLINK_COUNT_EFFECTIVE_BER, g.Links)
+	for _, counter := range nvLinkCounters {
+		wanted = append(wanted, ofLinks(counter.id, g.Links)...)
+	}
+	values, failure := g.countErrors(wanted)
+	g.NVLinksUncounted = failure
 	for _, counter := range nvLinkCounters {
 		for _, f := range ofLinks(counter.id, g.Links) {
 			if total, found := values[f]; found {

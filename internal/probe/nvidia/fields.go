@@ -26,7 +26,7 @@ func (g *gpu) readFields(wanted []field) fieldValues {
 	}
 	answered := make(fieldValues, len(wanted))
 	for i, value := range values {
-		if nvml.Return(value.NvmlReturn) != nvml.SUCCESS {
+		if !g.ok("FieldValues", nvml.Return(value.NvmlReturn)) {
 			continue
 		}
 		switch nvml.ValueType(value.ValueType) {

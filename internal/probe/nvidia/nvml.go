@@ -97,7 +97,8 @@ func (req request) readOnce(index, count int) *probe.GPU {
 		g.readLoad()
 	}
 	if req.wants(probe.WithCounters) {
-		g.readCounters()
+		g.readPCIeCounter()
+		g.readNVLinkCounters()
 	}
 	if req.wants(probe.WithCost) {
 		g.Cost = &probe.Cost{Calls: g.spent, Prolog: g.timeProlog()}
