@@ -69,7 +69,8 @@ func authLines() []signature {
 			then(fault.Fix, copyMungeKey+
 				"Only on a new cluster, create one:  mungekey --create --force"),
 		fail(fault.MungeKeyFile, "munged was started as root, and its files are another user's",
-			"file is insecure: *should be owned by UID 0").
+			"file is insecure: *should be owned by UID 0",
+			"file is insecure: *should be owned by uid=0").
 			unless("warning:").
 			then(fault.Fix, "Leave their owner as it is, and start munged as that user:  systemctl restart munge"),
 		// munged checks every folder up to /, so the one that these name need not be its own.

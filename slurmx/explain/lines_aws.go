@@ -121,6 +121,9 @@ func awsLines() []signature {
 				"organisation's admin"),
 		fail(fault.IAMDenied, "the role lacks a permission",
 			"is not authorized to perform",
+			"You are not authorized to perform this operation",
+			"IAM role error on user provided role",
+			"have IAM permissions to process tags",
 			"UnauthorizedOperation",
 			"AccessDeniedException",
 			"(AccessDenied) when calling").

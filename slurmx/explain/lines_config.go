@@ -60,8 +60,11 @@ func configLines() []signature {
 			"s_p_parse_file: unable to").
 			then(fault.Fix, "Create the file that the error names, or let the daemon's user read it, "+
 				"or correct the Include line that names it:  namei -l FILE"),
+		fail(fault.SlurmConfig, "a Slurm config file has a key that this program does not know", "Parsing error at unrecognized key").
+			likely(
+				"The key is misspelt, or a later Slurm release has removed it:  slurmx lint SLURM_CONF",
+				"The file is right, and this program or its libslurm is of another release than the controller:  sinfo -V; ldd PROGRAM"),
 		fail(fault.SlurmConfig, "a Slurm config file has an error",
-			"Parsing error at unrecognized key",
 			"Parse error in file * line ",
 			"Duplicated NodeHostName",
 			"Duplicated NodeName",

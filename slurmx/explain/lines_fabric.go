@@ -76,6 +76,7 @@ func fabricLines() []signature {
 			"Unable to register memory*RC: -12",
 			"Libfabric error: (-12)",
 			"Unable to register MR*Cannot allocate memory",
+			"Failed to register*memory*Cannot allocate memory",
 			"efa*Failed to process command*err -12",
 			"NET/OFI Couldn't*Cannot allocate memory",
 			"ibv_reg_dmabuf_mr*Cannot allocate memory").

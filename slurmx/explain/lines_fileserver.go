@@ -140,7 +140,8 @@ func storageFallbacks() []signature {
 			"[Errno 121] Remote I/O error",
 			"': Input/output error",
 			"’: Input/output error",
-			"/*: Input/output error").
+			"/*: Input/output error",
+			"cannot *: Input/output error").
 			unless("/dev/tty", "/dev/pts", "/dev/console", "/sys/", "/proc/", "net/ofi", "libfabric").
 			withRemedy(fault.Fix).
 			likely(

@@ -109,8 +109,12 @@ func gpuLines() []signature {
 				"Try another release"),
 		fail(fault.GPUFabric, "the NVLink fabric is not usable",
 			"detected NVSwitch fatal error",
-			"NVSwitch failure detected",
-			"failed to configure all the available GPUs or NVSwitches"),
+			"NVSwitch failure detected"),
+		fail(fault.GPUFabric, "the fabric manager could not set up the GPUs and NVSwitches",
+			"failed to configure all the available GPUs or NVSwitches").
+			likely(
+				"It started before the driver was ready, as from a boot script. On {node}:  systemctl restart nvidia-fabricmanager",
+				"The GPUs were not reset since it last ran, or a GPU or NVSwitch has failed:  slurmx reboot {node}"),
 		fail(fault.GPUFabric, "NCCL cannot set up NVLink SHARP", "Failed to bind NVLink SHARP (NVLS)", "transport/nvls.cc*Cuda failure").
 			unless("out of memory", "not yet initialized").
 			after(fault.GPUFabricManager, fault.NCCLIMEX).

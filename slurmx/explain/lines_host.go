@@ -60,7 +60,8 @@ func hostLines() []signature {
 		warn(fault.HostHungTask, "a process was stuck in the kernel for minutes", "blocked for more than*seconds").
 			likely(
 				"A file system or disk is slow, or has lost its server. The trace below the line names it",
-				"The GPU driver is stuck, if the trace names nvidia. On {node}:  ps -eo stat,wchan,cmd | grep ^D"),
+				"The GPU driver is stuck, if the trace names nvidia. On {node}:  ps -eo stat,wchan,cmd | grep ^D",
+				"The node is short of memory, if kswapd is among them"),
 		warn(fault.ClockUnsynced, "the clock has no time source",
 			"Can't synchronise: no selectable sources",
 			"System clock synchronized: no",

@@ -56,11 +56,12 @@ func pluginLines() []signature {
 			likely(
 				"Slurm was built without it, or its package is not installed. Choose one that it has:  srun --mpi=list",
 				"The PMIx library that it was built with is missing on this host, or is another version"),
-		harmless("Slurm tried a PMIx plugin whose library is absent; only srun --mpi=pmix needs it",
+		harmless("unless jobs use srun --mpi=pmix; Slurm tried a PMIx plugin, and could not load its library",
 			"can not load PMIx library",
 			"plugin name for mpi/pmix",
 			"Cannot create context for mpi/pmix").
-			then(fault.None, "If jobs use PMIx, install the library that Slurm was built with on every node, and restart slurmd"),
+			then(fault.None, "If jobs use PMIx, put the library that Slurm was built with on every node, where the loader finds it, "+
+				"and restart slurmd:  ldconfig -p | grep libpmix"),
 		warn(fault.SlurmPlugin, "a SPANK plugin in plugstack.conf does not load; Slurm goes on if it is optional",
 			"spank:*Dlopen of plugin file failed",
 			"spank:*Plugin file not found",

@@ -27,7 +27,8 @@ func requestLines() []signature {
 			likely(
 				"The job names the wrong one, or none. See the user's:  sacctmgr show assoc user=USER; scontrol show partition",
 				"The user was never added:  sacctmgr add user USER account=ACCOUNT",
-				"The user is new, and slurmctld has not heard of it from slurmdbd or the directory:  systemctl restart slurmctld"),
+				"The user is new, and slurmctld has not heard of it from slurmdbd or the directory:  systemctl restart slurmctld").
+			apart(),
 		warn(fault.JobRequest, "the account is not in this cluster's accounting",
 			"account*doesn't exist on cluster",
 			"This account '*' doesn't exist").
@@ -154,6 +155,9 @@ func requestLines() []signature {
 			"Time limit specification required",
 			"Job size specification needs to be provided").
 			then(fault.None, "Add --time, and --nodes or --ntasks"),
+		warn(fault.JobRequest, "--nodelist names more nodes than --nodes allows, so srun drops some",
+			"Required nodelist includes more nodes than permitted").
+			then(fault.None, "Name each node once, or raise --nodes. To choose among several, use --constraint or --exclude"),
 		warn(fault.JobRequest, "the job asks for what no node or partition offers",
 			"Requested node configuration is not available",
 			"Invalid generic resource (gres) specification",
