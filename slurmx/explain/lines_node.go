@@ -53,7 +53,7 @@ func nodeLines() []signature {
 			"gres/*count too low").
 			likely(
 				"A GPU is lost, if nvidia-smi -L on {node} lists too few:  slurmx reboot {node}",
-				"gres.conf, or Gres= in slurm.conf, has the wrong count or type, or this Slurm was built without AutoDetect=nvml:  slurmd -G",
+				"gres.conf, or Gres= in slurm.conf, has the wrong count or type, or this Slurm was built without NVML:  slurmd -G",
 				"slurmd started before all GPUs or MIG instances were there:  systemctl restart slurmd"),
 		fail(fault.NodeInvalid, "the node reports less memory than its RealMemory",
 			"Node {node} has low real_memory",

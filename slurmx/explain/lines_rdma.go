@@ -87,7 +87,8 @@ func rdmaLines() []signature {
 			likely(
 				"Another copy runs on that port:  pgrep -a opensm",
 				"ib_umad is not loaded, or the port is an Ethernet or virtual one:  ibstat"),
-		warn(fault.MPISetup, "the InfiniBand driver can register only part of the node's memory", "allow registering part of your physical memory").
+		warn(fault.MPISetup, "the InfiniBand driver can register only part of the node's memory",
+			"allow registering part of your physical memory").
 			then(fault.Fix, "Raise log_num_mtt or log_mtts_per_seg in mlx4_core's options in /etc/modprobe.d, then:  slurmx reboot {node}"),
 		fail(fault.MPISetup, "a rank cannot get a context on the Omni-Path adapter",
 			"PSM2 can't open hfi unit",
