@@ -23,11 +23,18 @@ import (
 const (
 	evidenceTimeout = 30 * time.Second
 	maxEvidence     = 200 // files
-	// evidenceScript gives each command a limit, since the node is sick.
-	evidenceScript = `for c in 'slurmx doctor --node --verbose' 'nvidia-smi -q' 'journalctl -k -n 2000' ` +
+	// logsScript gives each command a limit, since the node is sick.
+	logsScript = `for c in 'nvidia-smi -q' 'journalctl -k -n 2000' ` +
 		`'journalctl -n 500 -t slurmx-prolog -t slurmx-epilog -t slurmx-health' 'journalctl -n 300 -u slurmd' ` +
-		`'journalctl -k -b -1 -n 1000'; do echo "## $c"; timeout -s KILL 8 $c 2>&1; done; `
+		`'journalctl -k -b -1 -n 1000'; do echo "## $c"; timeout -s KILL 8 $c 2>&1 </dev/null; done; `
 )
+
+// evidenceScript reads the logs while doctor runs, which may wait 20 s for the GPU driver. Its findings wait in the pipe, and come last.
+func evidenceScript(settings slurm.Settings, n slurm.Node) string {
+	const doctor = "slurmx doctor --node --verbose"
+	logs := logsScript + slurmdLogScript(settings, n)
+	return "timeout -s KILL 26 " + doctor + " 2>&1 | { " + logs + "; echo '## " + doctor + "'; cat; }"
+}
 
 // slurmdLogScript prints the end of slurmd's log file. Without one, slurmd logs only to the journal.
 func slurmdLogScript(settings slurm.Settings, n slurm.Node) string {
@@ -93,7 +100,7 @@ func (w *watchdog) evidence(ctx context.Context, t platform.Target, incident *po
 	record, _ := json.MarshalIndent(incident, "", "  ")
 	node, _, _ := w.slurm.Output(ctx, "scontrol", "show", "node", t.Node.Name)
 	t.Node.InstanceID = t.Instance
-	fromNode, err := remote.Shell(ctx, w.config.Watchdog.RemoteCommand, t.Node, evidenceScript+slurmdLogScript(w.settings, t.Node), nil)
+	fromNode, err := remote.Shell(ctx, w.config.Watchdog.RemoteCommand, t.Node, evidenceScript(w.settings, t.Node), nil)
 	if err != nil {
 		fromNode = fmt.Appendf(fromNode, "## The node itself could not be asked: %v\n", err)
 	}

@@ -22,7 +22,7 @@ const (
 	idleMB = 16
 	// maxColdStart leaves the periodic check time to finish before slurmd kills it, at 60 s.
 	maxColdStart = 30 * time.Second
-	// InspectColdStart is less, so that doctor --fleet has a node's answer before it gives up on the node.
+	// InspectColdStart is less, since a person waits for doctor, and a replace for its evidence.
 	InspectColdStart = 20 * time.Second
 )
 

@@ -65,7 +65,7 @@ func (n Node) canFail(id fault.ID) bool {
 	return !onlyWarns
 }
 
-// noteSlowStart tells of a driver that only the periodic check has the time to wait for.
+// noteSlowStart tells of a driver that takes longer to start than a prolog waits.
 func (s *run) noteSlowStart() {
 	var took time.Duration
 	for _, g := range s.GPUs.Read {

@@ -11,6 +11,7 @@ import (
 	"syscall"
 	"time"
 
+	nodecheck "slurmx/internal/check"
 	"slurmx/internal/cluster"
 	"slurmx/internal/fault"
 	"slurmx/internal/remote"
@@ -202,7 +203,10 @@ func distrust(findings []fault.Finding) {
 }
 
 func (r nodeRunner) run(ctx context.Context, n slurm.Node, route remote.Route) (string, error) {
-	ctx, cancel := context.WithTimeout(ctx, r.Checks.Timeout.Duration+25*time.Second)
+	// A new job waits in the queue and for its prolog, and doctor may then wait for the GPU driver.
+	const toStart = 15 * time.Second
+	timeout := r.Checks.Timeout.Duration
+	ctx, cancel := context.WithTimeout(ctx, toStart+timeout+max(timeout, nodecheck.InspectColdStart))
 	defer cancel()
 	runner := remote.Runner{Slurm: r.slurm, Command: r.Watchdog.RemoteCommand}
 	out, err := runner.Run(ctx, n, route, r.script(n.Name, route.Via), nil)

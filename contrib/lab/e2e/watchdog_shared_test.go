@@ -102,7 +102,7 @@ func TestWatchdogsBreakerTripsOnABrokenLifecycleScript(t *testing.T) {
 	w.SetFile("/etc/systemd/system/fsx.service", "[Service]\nExecStart=/bin/false\n")
 	w.Expect(w.Ctl, "slurmx replace 'n[1-3]' --canary 0 --yes", 0, "destroys its disks")
 	w.untilFinding("watchdog.latched")
-	w.Expect(w.Ctl, "cat /var/lib/slurmx/evidence/*-n1.txt", 0, "NodeName=n1", "## journalctl")
+	w.Expect(w.Ctl, "cat /var/lib/slurmx/evidence/*-n1.txt", 0, "NodeName=n1", "## journalctl", "## slurmx doctor")
 
 	w.Must(loseGPU(w.Nodes[3]))
 	w.untilIncident("person: it needs a reboot, but 3 replacements in a row", w.Nodes[3])
