@@ -64,15 +64,14 @@ func (g *gpu) open() bool {
 
 // ok notes what a call's result says about the GPU.
 func (g *gpu) ok(symbol string, ret nvml.Return) bool {
-	switch ret {
-	case nvml.SUCCESS:
+	switch {
+	case ret == nvml.SUCCESS:
 		return true
-	case nvml.ERROR_GPU_IS_LOST:
+	case ret == nvml.ERROR_GPU_IS_LOST:
 		g.Lost = true
-	case nvml.ERROR_RESET_REQUIRED:
+	case ret == nvml.ERROR_RESET_REQUIRED:
 		g.Recovery = new(int(nvml.GPU_RECOVERY_ACTION_GPU_RESET))
-	case nvml.ERROR_NOT_SUPPORTED, nvml.ERROR_INVALID_ARGUMENT: // this GPU does not offer it
-	case nvml.ERROR_FUNCTION_NOT_FOUND, nvml.ERROR_ARGUMENT_VERSION_MISMATCH, nvml.ERROR_DEPRECATED: // this driver does not
+	case notOffered(ret):
 	default:
 		g.Unread = append(g.Unread, fmt.Sprintf("%s: %v", symbol, ret))
 		if ret != nvml.ERROR_NO_PERMISSION {
@@ -80,6 +79,12 @@ func (g *gpu) ok(symbol string, ret nvml.Return) bool {
 		}
 	}
 	return false
+}
+
+func notOffered(ret nvml.Return) bool {
+	byGPU := ret == nvml.ERROR_NOT_SUPPORTED || ret == nvml.ERROR_INVALID_ARGUMENT
+	byDriver := ret == nvml.ERROR_FUNCTION_NOT_FOUND || ret == nvml.ERROR_ARGUMENT_VERSION_MISMATCH || ret == nvml.ERROR_DEPRECATED
+	return byGPU || byDriver
 }
 
 // get makes a call if the library has it, and returns nil if it gave nothing.

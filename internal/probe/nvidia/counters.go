@@ -4,7 +4,7 @@ package nvidia
 
 import (
 	"math"
-	"strings"
+	"os"
 
 	"github.com/NVIDIA/go-nvml/pkg/nvml"
 
@@ -27,12 +27,15 @@ var nvLinkCounters = []struct {
 func (g *gpu) countErrors(wanted []field) (values fieldValues, failure string) {
 	aside := g.fresh()
 	aside.spent = map[string]probe.Spent{}
-	values = aside.readFields(wanted)
+	values, errs := aside.readFields(wanted)
 	g.spent[probe.CounterCalls] = g.spent[probe.CounterCalls].Plus(aside.spent["FieldValues"])
-	if len(aside.Unread) > 0 {
-		_, failure, _ = strings.Cut(aside.Unread[0], ": ")
+	for _, ret := range errs {
+		refusedToUser := ret == nvml.ERROR_NO_PERMISSION && os.Geteuid() != 0
+		if !notOffered(ret) && !refusedToUser {
+			return values, ret.Error()
+		}
 	}
-	return values, failure
+	return values, ""
 }
 
 func (g *gpu) readPCIeCounter() {

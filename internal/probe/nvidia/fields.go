@@ -14,19 +14,25 @@ type field struct{ id, link uint32 }
 // fieldValues holds the fields that the driver has answered.
 type fieldValues map[field]uint64
 
-// readFields asks for all the fields in one call.
-func (g *gpu) readFields(wanted []field) fieldValues {
+// readFields asks for all the fields in one call. It also returns what the driver gave in place of the others.
+func (g *gpu) readFields(wanted []field) (answered fieldValues, errs []nvml.Return) {
 	values := make([]nvml.FieldValue, len(wanted))
 	for i, f := range wanted {
 		// A field that the driver leaves untouched must not read as a successful zero.
 		values[i] = nvml.FieldValue{FieldId: f.id, ScopeId: f.link, NvmlReturn: uint32(nvml.ERROR_NOT_SUPPORTED)}
 	}
-	if get(g, "FieldValues", func() (bool, nvml.Return) { return true, g.device.GetFieldValues(values) }) == nil {
-		return nil
+	ofCall := nvml.ERROR_FUNCTION_NOT_FOUND
+	call := func() (bool, nvml.Return) {
+		ofCall = g.device.GetFieldValues(values)
+		return true, ofCall
 	}
-	answered := make(fieldValues, len(wanted))
+	if get(g, "FieldValues", call) == nil {
+		return nil, []nvml.Return{ofCall}
+	}
+	answered = make(fieldValues, len(wanted))
 	for i, value := range values {
-		if !g.ok("FieldValues", nvml.Return(value.NvmlReturn)) {
+		if ret := nvml.Return(value.NvmlReturn); ret != nvml.SUCCESS {
+			errs = append(errs, ret)
 			continue
 		}
 		switch nvml.ValueType(value.ValueType) {
@@ -36,7 +42,7 @@ func (g *gpu) readFields(wanted []field) fieldValues {
 			answered[wanted[i]] = binary.NativeEndian.Uint64(value.Value[:])
 		}
 	}
-	return answered
+	return answered, errs
 }
 
 // number returns one of the GPU's own fields, or nil.

@@ -54,7 +54,7 @@ func (g *gpu) untroubled() bool { return !g.Lost && len(g.Unread) == 0 }
 
 // sameState reads what can fail from one moment to the next, as far as the GPU is known to offer it.
 func (g *gpu) sameState(known probe.GPU) bool {
-	values := g.readFields(append(ofLinks(nvml.FI_DEV_NVLINK_GET_STATE, known.Links),
+	values, _ := g.readFields(append(ofLinks(nvml.FI_DEV_NVLINK_GET_STATE, known.Links),
 		field{id: nvml.FI_DEV_GET_GPU_RECOVERY_ACTION},
 		field{id: nvml.FI_DEV_ECC_DBE_VOL_TOTAL},
 		field{id: nvml.FI_DEV_REMAPPED_PENDING},
