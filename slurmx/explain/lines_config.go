@@ -61,6 +61,7 @@ func configLines() []signature {
 			then(fault.Fix, "Create the file that the error names, or let the daemon's user read it, "+
 				"or correct the Include line that names it:  namei -l FILE"),
 		fail(fault.SlurmConfig, "a Slurm config file has a key that this program does not know", "Parsing error at unrecognized key").
+			unless("debug:"). // each MPI plugin says so of the others' keys in mpi.conf
 			likely(
 				"The key is misspelt, or a later Slurm release has removed it:  slurmx lint SLURM_CONF",
 				"The file is right, and this program or its libslurm is of another release than the controller:  sinfo -V; ldd PROGRAM"),
@@ -104,6 +105,7 @@ func configLines() []signature {
 			"Bad TaskPluginParam",
 			"At least as many NodeAddr are required",
 			"Invalid SelectTypeParameter").
+			unless("debug:").
 			then(fault.Fix, "Correct the line or file that the error names. A key may be misspelt, "+
 				"or be from another Slurm release:  slurmx lint SLURM_CONF"),
 		warn(fault.JobRequest, "the job's options conflict or are malformed",

@@ -101,14 +101,16 @@ func launcherLines() []signature {
 		warn(fault.JobError, "mpirun was started by another mpirun", "does not support recursive calls").
 			then(fault.None, "Start the outer script without mpirun, or the inner program without it"),
 		warn(fault.JobError, "mpirun cannot enter the job's folder on a node",
-			"the specified working directory:",
+			"change to the specified working directory:",
+			"access the specified working directory:",
+			"launch the specified application as it could not find",
 			"[proxy:*unable to change wdir to").
 			likely(
 				"The folder is only on the first node, or -wdir is wrong. Run from a shared one",
 				"Its file system is not mounted on that node, or the user may not enter it:  srun ls -d DIR"),
 		warn(fault.JobError, "mpirun ended the job at a time limit of its own",
 			"The user-provided time limit for job execution",
-			"APPLICATION TIMED OUT",
+			"[mpiexec@*APPLICATION TIMED OUT",
 			"job ending due to application timeout").
 			then(fault.None, "Unless the program hung, raise --timeout, MPIEXEC_TIMEOUT or I_MPI_JOB_TIMEOUT. This is not Slurm's limit"),
 		warn(fault.JobError, "the program has used up MPI's communicators", "Too many communicators (").
@@ -116,8 +118,11 @@ func launcherLines() []signature {
 		fail(fault.JobUlimit, "mpirun reached the limit on open files",
 			"system limit on number of pipes a process can open",
 			"system limit exceeded on number of pipes",
+			"system limit exceeded on number of files",
 			"system limit exceeded on number of network connections").
 			then(fault.Fix, "It needs several for each rank. Before mpirun, raise the limit as far as it goes:  ulimit -n $(ulimit -Hn)"),
+		fail(fault.JobUlimit, "mpirun reached the limit on processes", "system limit exceeded on number of processes").
+			then(fault.Fix, "Start fewer ranks on each node, or raise the limit as far as it goes:  ulimit -u $(ulimit -Hu)"),
 		warn(fault.JobError, "mpirun cannot find or run the program",
 			"was unable to find the specified executable file",
 			"was unable to launch the specified application",

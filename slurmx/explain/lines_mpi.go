@@ -120,7 +120,7 @@ func mpiLines() []signature {
 			likely(
 				"It uses an interface that is local to each node, such as docker0. Name the right one:  --mca btl_tcp_if_include eth0",
 				"A firewall blocks TCP between the nodes",
-				"The btl or pml setting leaves out self, or leaves no network that all nodes have:  env | grep ^OMPI_MCA"),
+				"The btl or pml setting leaves out self, or leaves no network or interface that all nodes have:  env | grep ^OMPI_MCA"),
 		fail(fault.MPISetup, "mpirun finds no network interface to use",
 			"No network interfaces were found for out-of-band",
 			"None of the TCP networks specified to be included",

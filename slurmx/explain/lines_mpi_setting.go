@@ -15,7 +15,7 @@ func mpiSettingLines() []signature {
 			then(fault.Fix, "Keep one value for the parameter that the error names. A wrapper or an alias for mpirun may add the other"),
 		fail(fault.MPISetup, "a list of Open MPI's components has a ^ after its start", "can only take a single negation").
 			then(fault.Fix, "Name those to use, as self,tcp, or those to leave out, as ^openib,tcp. "+listMCASettings),
-		fail(fault.MPISetup, "mpirun does not know a value of --map-by, --bind-to or --rank-by",
+		fail(fault.MPISetup, "mpirun does not know a value of one of its options, such as --map-by or --bind-to",
 			"The specified * policy is not recognized",
 			"The specified * directive is not recognized",
 			"mapping request contains an unrecognized",
@@ -91,8 +91,8 @@ func mpiSettingLines() []signature {
 				"Each rank is in a container of its own. In the job:  export UCX_POSIX_USE_PROC_LINK=n UCX_TLS=^cma",
 				"The program is setuid, or ptrace_scope or seccomp forbids it. The same settings go without"),
 
-		// The job goes on after these, and may or may not fail for them later.
-		warn(fault.MPISetup, "Open MPI ignores an interface or subnet that the node lacks", "invalid value was given for btl_tcp_if_").
+		// Open MPI says that it goes on after these two, but it may do so without TCP.
+		warn(fault.MPISetup, "Open MPI was given an interface or subnet that the node lacks", "invalid value was given for btl_tcp_if_").
 			then(fault.Fix, "Name one that every node has:  ip -br addr  "+listMCASettings).
 			incidental().
 			apart(),

@@ -2,7 +2,7 @@ package explain
 
 import "slurmx/internal/fault"
 
-// jobFileLines are how programs report a storage fault without its errno. A line that has the errno says more, and comes before.
+// jobFileLines are how programs report a storage fault without its errno.
 func jobFileLines() []signature {
 	return []signature{
 		fail(fault.DiskSpace, "a file was only partly written",
@@ -11,11 +11,12 @@ func jobFileLines() []signature {
 			"OSError: * requested and * written",
 			"tar: *: Wrote only * of * bytes",
 			"database or disk is full").
-			after(fault.LustreEvicted, fault.MountHung, fault.MountStale).
+			after(fault.LustreEvicted, fault.MountHung, fault.MountStale, fault.JobUlimit).
 			likely(
-				"Its file system is full, or on Lustre one target is. Free some room, and write the file again:  df -h DIR; lfs df -h",
-				"A quota is used up:  quota -s; lfs quota -hu USER DIR",
-				"The file server failed the write. On {node}:  dmesg | slurmx explain -"),
+					"Its file system is full, or on Lustre one target is. Free some room, and write the file again:  df -h DIR; lfs df -h",
+					"A quota is used up:  quota -s; lfs quota -hu USER DIR",
+					"The file server failed the write. On {node}:  dmesg | slurmx explain -").
+			incidental(), // or it would hide an I/O error
 		fail(fault.DiskSpace, "Python can write to none of the temporary folders", "No usable temporary directory found in").
 			likely(
 				"They are full. On {node}:  df -h /tmp; df -i /tmp",
@@ -24,7 +25,11 @@ func jobFileLines() []signature {
 			"[Errno 27] File too large",
 			"File too large (os error 27)",
 			"error writing *: File too large",
-			"File size limit exceeded").
+			": line *File size limit exceeded",
+			"srun: error: *File size limit exceeded",
+			"(File size limit exceeded)",
+			"File size limit exceeded (core dumped)",
+			"File size limit exceeded(core dumped)").
 			likely(
 				"The job has a limit on file size, which Slurm copies from the shell that submits it:  srun bash -c 'ulimit -f'",
 				"The file system allows no larger file. On Lustre, write a new one with more stripes:  lfs setstripe -c 8 FILE").

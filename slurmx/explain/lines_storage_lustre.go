@@ -35,11 +35,13 @@ func lustreLines() []signature {
 			then(fault.Fix, "Check the file that the line names, or write it again. If it gives only a fid:  lfs fid2path MOUNT FID").
 			incidental().
 			apart(),
-		warn(fault.LustreEvicted, "Lustre data failed its checksum between client and server", "BAD WRITE CHECKSUM", "BAD READ CHECKSUM").
+		harmless("a program changed a mapped file while Lustre sent it, so Lustre sends it again",
+			"BAD WRITE CHECKSUM*likely false positive"),
+		warn(fault.NetworkErrors, "Lustre data failed its checksum between client and server", "BAD WRITE CHECKSUM", "BAD READ CHECKSUM").
 			withRemedy(fault.Fix).
 			likely(
-				"A program changed its buffer or mapped file during the transfer. Lustre sends it again, and this is harmless",
-				"If it keeps to one client, server or router, that one's adapter, cable or memory is faulty:  slurmx doctor --node").
+				"An adapter, a cable or memory is faulty. On the client, server or router that it keeps to:  slurmx doctor --node",
+				"If the line does not say in transit, a program may have changed its buffer during the transfer, which is harmless").
 			incidental().
 			apart(),
 		fail(fault.MountReadOnly, "a Lustre target is read-only", "LustreError*operation*failed: rc = -30").
