@@ -108,6 +108,9 @@ func mpiSettingLines() []signature {
 	}
 }
 
+const firewallBlocksPMIx = "A firewall blocks the nodes from each other. " +
+	"To have PMIx use only slurmd's port:  export SLURM_PMIX_DIRECT_CONN=false"
+
 // slurmPMILines are from Slurm's mpi/pmix and mpi/pmi2 plugins.
 func slurmPMILines() []signature {
 	return []signature{
@@ -128,14 +131,14 @@ func slurmPMILines() []signature {
 			after(append(peerDeaths(), fault.JobTimeLimit)...).
 			likely(
 				"The step had already ended on the other node, or had not started there. Look for an earlier error, and in its slurmd log",
-				"A firewall blocks the nodes from each other. To have PMIx use only slurmd's port:  export SLURM_PMIX_DIRECT_CONN=false",
+				firewallBlocksPMIx,
 				"The other node's name resolves to a wrong address:  getent hosts NAME"),
 		fail(fault.MPISetup, "some ranks did not join a PMIx exchange in time", "pmixp_*collective timeout").
 			after(peerDeaths()...).
 			likely(
 				"A rank died or hangs. The line with \"wait contrib\", if there is one, names its node",
 				"A node needs over 5 minutes to start the program, as from a slow mount or image:  export SLURM_PMIX_TIMEOUT=900",
-				"A firewall blocks the nodes from each other. To have PMIx use only slurmd's port:  export SLURM_PMIX_DIRECT_CONN=false"),
+				firewallBlocksPMIx),
 		fail(fault.MPISetup, "Slurm's PMI-2 plugin cannot read a rank's request",
 			"mpi/pmi2: invalid PMI1 init command",
 			"mpi/pmi2: request not begin with",

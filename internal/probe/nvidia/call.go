@@ -48,7 +48,8 @@ func (g *gpu) mute() bool {
 		return slices.ContainsFunc(g.failed, func(symbol string) bool { return strings.HasPrefix(symbol, call) })
 	}
 	sensorsFail := failed("Temperature") && failed("CurrentClocks")
-	return !g.Lost && g.ECC == nil && (sensorsFail || failed("HandleByIndex"))
+	givesErrors := sensorsFail || failed("HandleByIndex")
+	return !g.Lost && g.ECC == nil && givesErrors
 }
 
 func (g *gpu) open() bool {

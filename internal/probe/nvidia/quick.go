@@ -80,7 +80,8 @@ func (g *gpu) sameState(known probe.GPU) bool {
 	}
 	sameMemory := equal(g.ECC, known.ECC) && equal(g.Remap, known.Remap)
 	sameLinks := g.LinksUp == known.LinksUp && equal(g.Fabric, known.Fabric) && equal(g.Width, known.Width)
-	return g.untroubled() && equal(g.Recovery, known.Recovery) && sameMemory && sameLinks
+	unchanged := equal(g.Recovery, known.Recovery) && sameMemory && sameLinks
+	return g.untroubled() && unchanged
 }
 
 func equal[T comparable](a, b *T) bool {
